@@ -1,6 +1,9 @@
 import type { Observer } from '../core/operations/progress.ts';
 
-export interface Progress extends Required<Omit<Observer, 'ensured'>> {
+/** All of an observer that is shown to a person. */
+export type Reporter = Required<Omit<Observer, 'ensured'>>;
+
+export interface Progress extends Reporter {
   /** Ends the display. Progress that comes later starts a new one. */
   finish(): Promise<void>;
   /** Leaves the terminal to another program, until the function that it returns is called. */

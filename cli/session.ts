@@ -7,8 +7,8 @@ import { DEFAULT_NAME, DEFAULT_NAMESPACE } from '../core/model/schema.ts';
 import { childController, connect, KubeClient, loadContext, shareTerminal } from '../core/operations/cluster.ts';
 import { hasStatus, mapProblems, TimeoutError } from '../core/operations/errors.ts';
 import type { Operation } from '../core/operations/planes.ts';
-import type { Observer } from '../core/operations/progress.ts';
 import type { GlobalOptions, TimeoutOptions } from './definitions/shared.ts';
+import type { Reporter } from './display.ts';
 import { InterruptedError } from './exit.ts';
 import { createProgress } from './progress.ts';
 import { commandLineWording } from './remedies.ts';
@@ -16,7 +16,7 @@ import { commandLineWording } from './remedies.ts';
 /** A command's connection to the host, its time limit, and where its progress goes. */
 export interface Session extends Operation {
   readonly signal: AbortSignal;
-  readonly observer: Required<Omit<Observer, 'ensured'>>;
+  readonly observer: Reporter;
   readonly wording: Wording;
 }
 

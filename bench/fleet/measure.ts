@@ -47,6 +47,8 @@ async function createPlanes(host: KubeClient, inside: ApiServer, count: number, 
   for (let index = 0; index < count; index++) {
     const namespace = namespaceOf(index);
     await host.create({ ...KINDS.namespace, metadata: { name: namespace } });
+    // A controller makes it in any real cluster. Without it, each dry run of a pod waits for seconds.
+    await host.create({ apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'default', namespace } });
     await host.create(sharedCaSecret(inside, namespace));
     await host.create(keysOf(namespace));
     if (binaryData) await host.create({ ...KINDS.configMap, metadata: { name: 'bundle', namespace }, binaryData });

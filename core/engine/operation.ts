@@ -6,8 +6,10 @@ import type { Observer } from './step.ts';
 import { Writer } from './writer.ts';
 
 export interface Pace {
-  /** True: wait, by watching, until every step is done or held. False: run each step at most once. */
+  /** True: wait, by watching, until every step is done or held. False: end when the steps can only wait. */
   readonly wait: boolean;
+  /** Lets a run that does not wait try a step again. It is given when the last try began, by `performance.now()`. */
+  linger?(since: number): Promise<boolean>;
   /** Ends the run. With a `TimeoutError` as its reason, the error says what was still awaited. */
   readonly signal?: AbortSignal;
 }

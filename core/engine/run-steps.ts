@@ -75,11 +75,13 @@ export async function runSteps(given: readonly Step[], pace: Pace, observer: Obs
     report(step, { state: 'running' });
     try {
       for (;;) {
+        const since = performance.now();
         const outcome = await attempt(step);
         report(step, outcome);
-        if (outcome.state !== 'waiting' || !pace.wait) return outcome.state === 'done';
-        if (outcome.stuck) throw failureOf([{ step, outcome }]);
-        await wake(outcome, stop.signal);
+        if (outcome.state !== 'waiting') return outcome.state === 'done';
+        if (pace.wait && outcome.stuck) throw failureOf([{ step, outcome }]);
+        if (pace.wait) await wake(outcome, stop.signal);
+        else if (outcome.stuck || !(await pace.linger?.(since))) return false;
       }
     } catch (error) {
       if (stop.signal.aborted) return false;

@@ -9,9 +9,12 @@ export interface ClientIdentity {
   readonly key: string;
 }
 
-function tunnelAgent(secureContext: SecureContext, host: string, open: () => Promise<Duplex>): Agent {
+/** One takes milliseconds to make, and the routes to a server share an identity. */
+const contexts = new WeakMap<ClientIdentity, SecureContext>();
+
+function tunnelAgent(secureContext: SecureContext, host: string, open: () => Promise<Duplex>, maxSockets = 12): Agent {
   // A tunnel is costly to open, so requests queue for a few.
-  const agent = new Agent({ keepAlive: true, maxSockets: 12 });
+  const agent = new Agent({ keepAlive: true, maxSockets });
   return Object.assign(agent, {
     createConnection(_: unknown, done: (error: Error | null, socket?: Duplex) => void): void {
       open().then((socket) => done(null, connect({ socket, secureContext, host })), done);
@@ -22,14 +25,22 @@ function tunnelAgent(secureContext: SecureContext, host: string, open: () => Pro
 /**
  * A connection with a client certificate. With `tunnel`, each socket is a stream that it opens, and `server` only
  * names the host that the server's certificate must be for.
+ *
+ * @param maxSockets Is 1 for a few reads, which then cost a single handshake.
  */
-export function tlsConnection(server: string, identity: ClientIdentity, tunnel?: () => Promise<Duplex>): Connection {
-  const secureContext = createSecureContext({ ...identity, ...PARTIAL_CHAINS });
+export function tlsConnection(
+  server: string,
+  identity: ClientIdentity,
+  tunnel?: () => Promise<Duplex>,
+  maxSockets?: number,
+): Connection {
+  const secureContext = contexts.get(identity) ?? createSecureContext({ ...identity, ...PARTIAL_CHAINS });
+  contexts.set(identity, secureContext);
   const host = new URL(server).hostname;
   // Handshakes cost more than queueing does. An installation holds at most four watches on the plane at a time.
   const agent = tunnel
-    ? tunnelAgent(secureContext, host, tunnel)
-    : new Agent({ keepAlive: true, maxSockets: 6, secureContext });
+    ? tunnelAgent(secureContext, host, tunnel, maxSockets)
+    : new Agent({ keepAlive: true, maxSockets: maxSockets ?? 6, secureContext });
   const apart: Duplex[] = [];
   return {
     server,

@@ -34,7 +34,8 @@ const LONGEST_BACKOFF_MS = 60_000;
 /**
  * Holds a key once, however often it is added, and gives it to one worker at a time. A key that is added while it is
  * worked on runs once more. Background work gets at least one worker and at most half, so it neither starves nor
- * lets keys that keep failing slowly hold up the others.
+ * lets keys that keep failing slowly hold up the others. While a change is worked on, it gets only that one, as all share
+ * a thread.
  */
 export class WorkQueue {
   /** By priority: each key with the time when it was added. A key that is running is passed over. */
@@ -83,9 +84,10 @@ export class WorkQueue {
   #next(): Run | [string, Priority] | undefined {
     const { workers } = this.options;
     const background = this.#working.filter(({ priority }) => priority === 'background').length;
+    const isUrgent = this.#working.some(({ priority }) => priority === 'change');
     const lanes: Priority[] = ['change', 'progress'];
     if (background === 0 && workers > 1) lanes.unshift('background');
-    else if (background < Math.max(1, Math.floor(workers / 2))) lanes.push('background');
+    else if (background < (isUrgent ? 1 : Math.max(1, Math.floor(workers / 2)))) lanes.push('background');
     for (const lane of lanes) {
       for (const run of this.#running.values()) if (run.resume && run.priority === lane) return run;
       for (const key of this.#waiting[lane].keys()) if (!this.#running.has(key)) return [key, lane];

@@ -22,7 +22,7 @@ export async function isAtRest(
 ): Promise<boolean> {
   const { host, id } = operation;
   const plane = installedPlane(id, record);
-  const inside = await reachPlane(operation, plane, await readAdminKubeconfig(host, id));
+  const inside = await reachPlane(operation, plane, await readAdminKubeconfig(host, id), { record, maxSockets: 1 });
   const answers = await Promise.all([
     areSealsIntact(host, sealed.host),
     areSealsIntact(inside, sealed.plane),

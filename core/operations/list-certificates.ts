@@ -1,4 +1,3 @@
-import { X509Certificate } from 'node:crypto';
 import type { V1Secret } from '@kubernetes/client-node';
 import { installedPlane, requireRecord } from '../engine/record.ts';
 import { readKeys } from '../features/certificates/index.ts';
@@ -12,6 +11,7 @@ import type { PlaneRecord } from '../model/record.ts';
 import { certificatesIn, validityOf } from '../pki/certificates.ts';
 import { AUTHORITIES, type AuthorityName, authoritiesOf, type Keyring, type Phase } from '../pki/keyring.ts';
 import { kubeconfigPair } from '../pki/kubeconfig.ts';
+import { parseCertificate } from '../pki/parsed.ts';
 
 /** A certificate where it was found. */
 export interface Found {
@@ -112,7 +112,7 @@ async function inUse(host: KubeClient, plane: Plane, record: PlaneRecord): Promi
 function statusOf({ cert, ...found }: Found, { withinMs, now = new Date() }: ListOptions): CertificateStatus {
   const [first] = certificatesIn(cert);
   if (!first) return { ...found, state: 'missing' };
-  const certificate = new X509Certificate(first);
+  const certificate = parseCertificate(first);
   const { expiresAt, renewAt } = validityOf(certificate);
   const isNear = withinMs === undefined ? renewAt <= now : expiresAt.getTime() - now.getTime() < withinMs;
   const oneLine = (name = ''): string => name.replaceAll('\n', ', ');

@@ -2,7 +2,7 @@
 export { hashOf } from '../engine/hash.ts';
 export { isWorkload } from '../engine/health.ts';
 export { planeLease } from '../engine/lock.ts';
-export type { DownloadPolicy, Operation } from '../engine/operation.ts';
+export type { DownloadPolicy, Operation, Pace } from '../engine/operation.ts';
 export { isOwned, OWNED } from '../engine/ownership.ts';
 export { isOwnedByResource, readRecord, requireInstalled, requireRecord } from '../engine/record.ts';
 export type { DataStatus } from '../features/data/index.ts';

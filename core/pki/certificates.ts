@@ -1,9 +1,10 @@
-import { createHash, createPrivateKey, randomBytes, X509Certificate } from 'node:crypto';
+import { createHash, randomBytes, type X509Certificate } from 'node:crypto';
 import { isIP } from 'node:net';
 import type { KeyType } from '../model/schema.ts';
 import { canonicalHosts } from './hosts.ts';
 import { generateKey, keyTypeOf, publicKeyPem, signerOf } from './keys.ts';
-import { loadX509 } from './x509.ts';
+import { parseCertificate, parsePrivateKey } from './parsed.ts';
+import { decodeCertificate, loadX509 } from './x509.ts';
 
 /** A certificate and its private key, as PEM text. */
 export interface Pair {
@@ -48,7 +49,7 @@ async function sign(profile: Profile, { keyType, lifetimeMs, now, renewal }: Ter
   const x509 = await loadX509();
   const key = await generateKey(keyType);
   const publicKey = new x509.PublicKey(publicKeyPem(key));
-  const parent = issuer && new x509.X509Certificate(issuer.cert);
+  const parent = issuer && (await decodeCertificate(issuer.cert));
   const subject = new x509.Name([
     ...organizationsOf(profile).map((name) => ({ O: [nameValue(name)] })),
     { CN: [nameValue(profile.commonName)] },
@@ -123,7 +124,7 @@ export async function crossSign(next: Pair, old: Pair, now: Date): Promise<strin
 export function certificatesIn(text: string | undefined): string[] {
   return (text?.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? []).flatMap((block) => {
     try {
-      return new X509Certificate(block).toString();
+      return parseCertificate(block).toString();
     } catch {
       return [];
     }
@@ -131,12 +132,12 @@ export function certificatesIn(text: string | undefined): string[] {
 }
 
 export function isIssuedBy(cert: string, issuer: Pick<Pair, 'cert'>): boolean {
-  const [leaf, parent] = [new X509Certificate(cert), new X509Certificate(issuer.cert)];
+  const [leaf, parent] = [parseCertificate(cert), parseCertificate(issuer.cert)];
   return leaf.checkIssued(parent) && leaf.verify(parent.publicKey);
 }
 
 export function hasExpired({ cert }: Pick<Pair, 'cert'>, now: Date): boolean {
-  return new Date(new X509Certificate(cert).validTo) <= now;
+  return new Date(parseCertificate(cert).validTo) <= now;
 }
 
 export interface Validity {
@@ -160,7 +161,7 @@ export const altNamesOf = ({ subjectAltName }: X509Certificate): string[] =>
 export function isCurrent(pair: Pair, profile: Profile, issuer: Pair, terms: Terms): boolean {
   const { keyType, lifetimeMs, now, renewal } = terms;
   try {
-    const [leaf, parent] = [new X509Certificate(pair.cert), new X509Certificate(issuer.cert)];
+    const [leaf, parent] = [parseCertificate(pair.cert), parseCertificate(issuer.cert)];
     const { issuedAt, expiresAt, renewAt } = validityOf(leaf);
     const parentExpiry = Date.parse(parent.validTo);
     const hosts = altNamesOf(leaf);
@@ -174,7 +175,7 @@ export function isCurrent(pair: Pair, profile: Profile, issuer: Pair, terms: Ter
       new Date(leaf.validFrom) <= now &&
       // Renewing a leaf that already ends with its issuer would gain nothing.
       (now < renewAt || expiresAt.getTime() === parentExpiry) &&
-      leaf.checkPrivateKey(createPrivateKey(pair.key)) &&
+      leaf.checkPrivateKey(parsePrivateKey(pair.key)) &&
       isIssuedBy(pair.cert, issuer)
     );
   } catch {

@@ -1,10 +1,11 @@
-import { createPrivateKey, randomUUID, X509Certificate } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { KEYS_FORMAT } from '../model/names.ts';
 import type { Plane } from '../model/plane.ts';
 import { wantsEncryption } from '../model/security.ts';
 import { createAuthority, type Pair } from './certificates.ts';
 import { dropOtherKeys, type Encryption, parseEncryption, spreadNewKey, startRewriting } from './encryption.ts';
 import { generateKey } from './keys.ts';
+import { parseCertificate, parsePrivateKey } from './parsed.ts';
 import { TOKEN_KEY_PHASES, type TokenKey } from './service-account.ts';
 
 /** Each authority by the name that its files have. */
@@ -58,7 +59,7 @@ export function authorityOf({ cert, key }: Pair, rotation?: Rotation): Authority
 }
 
 /** The mark of an abandoned rotation names its authority, as a kctl that knows no such mark leaves it behind. */
-const fingerprintOf = ({ cert }: Pair): string => new X509Certificate(cert).fingerprint256;
+const fingerprintOf = ({ cert }: Pair): string => parseCertificate(cert).fingerprint256;
 
 /** Every file that an authority may have in the keys' Secret, with `undefined` for those that it lacks. */
 export function authorityFiles(
@@ -129,8 +130,8 @@ export function readKeyring(files: Readonly<Record<string, string>>, plane: Pick
     }
   };
   const pair = (name: string): Pair => {
-    const certificate = file(`${name}.crt`, (text) => new X509Certificate(text));
-    if (!certificate.checkPrivateKey(file(`${name}.key`, createPrivateKey))) {
+    const certificate = file(`${name}.crt`, parseCertificate);
+    if (!certificate.checkPrivateKey(file(`${name}.key`, parsePrivateKey))) {
       throw new Error(`${name}.key does not belong to ${name}.crt`);
     }
     return { cert: certificate.toString(), key: file(`${name}.key`, String) };
@@ -143,7 +144,7 @@ export function readKeyring(files: Readonly<Record<string, string>>, plane: Pick
     const abandoned = files[`${name}.abandoned`] === fingerprintOf(other);
     return authorityOf(pair(name), { phase, other, bridge: files[`${name}.bridge.crt`], abandoned });
   };
-  const privateKey = (name: string): string => file(name, (text) => createPrivateKey(text) && text);
+  const privateKey = (name: string): string => file(name, (text) => parsePrivateKey(text) && text);
   const serviceAccount = (): TokenKey => {
     const key = privateKey('service-account.key');
     if (!files['service-account.phase'] && !files['service-account.other.key']) return { key };

@@ -1,6 +1,7 @@
-import { createPrivateKey, createPublicKey, generateKeyPair, type KeyObject, webcrypto } from 'node:crypto';
+import { createPublicKey, generateKeyPair, type KeyObject, webcrypto } from 'node:crypto';
 import { promisify } from 'node:util';
 import type { KeyType } from '../model/schema.ts';
+import { parsePrivateKey, remembering } from './parsed.ts';
 
 const CURVES: Readonly<Record<string, string>> = { prime256v1: 'P-256', secp384r1: 'P-384', secp521r1: 'P-521' };
 
@@ -22,12 +23,12 @@ export function keyTypeOf({ asymmetricKeyType, asymmetricKeyDetails }: KeyObject
 }
 
 export function publicKeyPem(privateKeyPem: string): string {
-  return createPublicKey(privateKeyPem).export({ type: 'spki', format: 'pem' }).toString();
+  return createPublicKey(parsePrivateKey(privateKeyPem)).export({ type: 'spki', format: 'pem' }).toString();
 }
 
 /** The key and algorithm in the form that the X.509 library signs with. */
-export async function signerOf(privateKeyPem: string) {
-  const key = createPrivateKey(privateKeyPem);
+export const signerOf = remembering(async (privateKeyPem) => {
+  const key = parsePrivateKey(privateKeyPem);
   const namedCurve = CURVES[key.asymmetricKeyDetails?.namedCurve ?? ''];
   const signingAlgorithm = namedCurve
     ? { name: 'ECDSA', namedCurve, hash: namedCurve === 'P-256' ? 'SHA-256' : 'SHA-384' }
@@ -35,4 +36,4 @@ export async function signerOf(privateKeyPem: string) {
   const der = key.export({ type: 'pkcs8', format: 'der' });
   const signingKey = await webcrypto.subtle.importKey('pkcs8', der, signingAlgorithm, false, ['sign']);
   return { signingAlgorithm, signingKey };
-}
+});

@@ -1,7 +1,8 @@
-import { createPrivateKey, type KeyObject, X509Certificate } from 'node:crypto';
+import type { KeyObject, X509Certificate } from 'node:crypto';
 import { type Path, refuse } from '../model/problems.ts';
 import type { Pair } from './certificates.ts';
 import { keyTypeOf } from './keys.ts';
+import { parseCertificate, parsePrivateKey } from './parsed.ts';
 
 type Files = Readonly<Record<string, string | undefined>>;
 
@@ -11,7 +12,7 @@ const MIN_RSA_BITS = 1024;
 export function readCertificate(files: Files, name: string, path: Path): X509Certificate {
   const text = files[name] ?? refuse(path, `the Secret has no ${name}`);
   try {
-    return new X509Certificate(text);
+    return parseCertificate(text);
   } catch {
     return refuse(path, `${name} is not a PEM certificate`);
   }
@@ -24,7 +25,7 @@ export function readPair(files: Files, path: Path): { certificate: X509Certifica
   if (text.includes('ENCRYPTED')) refuse(path, 'tls.key has a passphrase; remove it with "openssl pkey"');
   let key: KeyObject;
   try {
-    key = createPrivateKey(text);
+    key = parsePrivateKey(text);
   } catch {
     return refuse(path, 'tls.key is not a PEM private key');
   }

@@ -15,11 +15,11 @@
  * An abandoned rotation has old and new the other way round, and waits for nobody: `reissuing` ends in `dropping`.
  */
 
-import { X509Certificate } from 'node:crypto';
 import type { Plane } from '../model/plane.ts';
 import { toSeconds } from '../model/timestamp.ts';
 import { createAuthority, crossSign, hasExpired, type Pair, validityOf } from './certificates.ts';
 import { type Authority, type AuthorityName, authorityOf } from './keyring.ts';
+import { parseCertificate } from './parsed.ts';
 
 const pairOf = ({ cert, key }: Pair): Pair => ({ cert, key });
 
@@ -78,7 +78,7 @@ export function successorOf(authority: Authority): Pair {
 }
 
 export function isDue({ cert }: Pair, now: Date): boolean {
-  return validityOf(new X509Certificate(cert)).renewAt <= now;
+  return validityOf(parseCertificate(cert)).renewAt <= now;
 }
 
 /**

@@ -1,10 +1,9 @@
-/** A CA of the user's may forbid what the plane needs of it. It signs all the same, and only a peer then objects. */
-import { X509Certificate } from 'node:crypto';
 import { duplexPair } from 'node:stream';
 import { connect, createSecureContext, TLSSocket } from 'node:tls';
 import { refuse } from '../model/problems.ts';
 import { hasExpired, issue, type Pair, type Profile } from './certificates.ts';
-import { loadX509 } from './x509.ts';
+import { parseCertificate } from './parsed.ts';
+import { decodeCertificate, loadX509 } from './x509.ts';
 
 const NAME_CONSTRAINTS = '2.5.29.30';
 /** Key identifiers, key usage and basic constraints: all that kctl's own authorities have. */
@@ -59,15 +58,14 @@ async function servingFault(authority: Pair, profile: Profile): Promise<string |
 
 /** False for an authority that is known to be good for anything. */
 export async function isRestricted({ cert }: Pair): Promise<boolean> {
-  const x509 = await loadX509();
-  return new x509.X509Certificate(cert).extensions.some(({ type }) => !PLAIN_EXTENSIONS.includes(type));
+  return (await decodeCertificate(cert)).extensions.some(({ type }) => !PLAIN_EXTENSIONS.includes(type));
 }
 
 async function findFault(authority: Pair, profile: Profile): Promise<string | undefined> {
   const x509 = await loadX509();
-  const certificate = new x509.X509Certificate(authority.cert);
+  const certificate = await decodeCertificate(authority.cert);
   // Node's `keyUsage` is the extended one, which binds all that an authority signs.
-  const allowed: readonly string[] | undefined = new X509Certificate(authority.cert).keyUsage;
+  const allowed: readonly string[] | undefined = parseCertificate(authority.cert).keyUsage;
   const lacking = profile.usages.find((usage) => allowed && !allowed.includes(x509.ExtendedKeyUsage[usage]));
   if (lacking) return `its extended key usage lacks ${lacking}`;
   const constraints = certificate.getExtension(NAME_CONSTRAINTS);

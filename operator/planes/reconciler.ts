@@ -31,6 +31,7 @@ import { checkClaim, ownerOf, ownerReferenceTo, TAKE_OVER } from './claim.ts';
 import { Detached } from './detached.ts';
 import { EtcdWatcher } from './etcd-watcher.ts';
 import { finalize } from './finalize.ts';
+import { lingering } from './linger.ts';
 import { Pacer } from './pacer.ts';
 import { copyReferences, followReferences } from './references.ts';
 import type { PlaneResource, PlaneStatusFields } from './resource.ts';
@@ -144,22 +145,27 @@ export class PlaneReconciler implements Reconciler<PlaneResource> {
     const { spec, status, metadata } = resource;
     const host = await context.hostOf(this.id, spec);
     pass.host = host;
-    if (await this.#rest(pass, host)) return pass.atRest && readyVerdict(pass.atRest.record);
     // A deletion in the foreground takes the dependants at once, whatever the finalizer would do.
     const outlivesResource = spec?.suspend || spec?.deletionPolicy === 'Orphan';
-    if (outlivesResource && !host.remote && this.#disownedAt !== metadata.generation) {
+    if (outlivesResource && !host.remote && this.#disownedAt !== metadata.generation && !checkpointOf(resource)) {
       await orphanObjects(host.client, this.id, metadata.uid);
       this.#disownedAt = metadata.generation;
     }
-    const evidence = this.#evidence;
+    let evidence = this.#evidence;
     this.#evidence = new Evidence();
     if (spec?.suspend) return undefined;
 
     const parsed = parseControlPlane(resource);
     followReferences(parsed, context);
     pass.inputs = inputsOf(resource, context);
-    const attachments = await copyReferences(parsed, context, host);
     const record = await readRecord(host.client, this.id);
+    if (record && (await this.#rest(pass, host, record))) {
+      this.#evidence = evidence;
+      return readyVerdict(record);
+    }
+    // The host is as it was, so the change is inside the plane, where earlier work then proves nothing.
+    if (pass.inputs && pass.inputs === checkpointOf(resource)?.inputs) evidence = new Evidence();
+    const attachments = await copyReferences(parsed, context, host);
     const takeOver = await checkClaim(resource, host, record);
     const warnings: string[] = [];
     const operation = this.#operation(pass, host);
@@ -182,6 +188,7 @@ export class PlaneReconciler implements Reconciler<PlaneResource> {
       doneWork: evidence.doneWork,
       actions: actionsOf(resource),
       downloads: context.settings.downloads,
+      linger: status?.version ? undefined : lingering(context, pass.changes),
       detach: (work) => this.#detached.run(work, resource, context, host),
     };
     await fillFromArchive(request, parsed.spec, record, context, host);
@@ -197,21 +204,16 @@ export class PlaneReconciler implements Reconciler<PlaneResource> {
   }
 
   /** Whether the status's checkpoint stands. Whatever keeps that from being known is for a run to report. */
-  async #rest(pass: Pass, host: Host): Promise<boolean> {
-    const { resource, context, isResync } = pass;
+  async #rest(pass: Pass, host: Host, record: PlaneRecord): Promise<boolean> {
+    const { resource, context, isResync, inputs } = pass;
     const checkpoint = checkpointOf(resource);
-    if (!checkpoint) return false;
-    followReferences(parseControlPlane(resource), context);
-    if (inputsOf(resource, context) !== checkpoint.inputs) return false;
-    const record = await readRecord(host.client, this.id);
-    if (!record) return false;
+    if (!checkpoint || inputs !== checkpoint.inputs) return false;
     const { components } = resource.status ?? {};
     const [isUnchanged] = await Promise.all([
       isAtRest(this.#operation(pass, host), record, checkpoint).catch(() => false),
       this.#etcd.look({ resource, context, host: host.client, record, components, isResync }),
     ]);
     if (isUnchanged && !this.#etcd.needsRun) pass.atRest = { record, until: checkpoint.until };
-    else this.#evidence = new Evidence();
     return !!pass.atRest;
   }
 

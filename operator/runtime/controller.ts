@@ -157,6 +157,7 @@ export class Controller {
       dependOn: (ref) => dependencies.dependOn(ref),
       hostOf: (plane, spec) => dependencies.hostOf(plane, spec, { signal, aside, deleting: !!deletionTimestamp }),
       versions: () => dependencies.versions(),
+      changes: (since, withinMs) => dependencies.changes(since, withinMs),
     });
   }
 }

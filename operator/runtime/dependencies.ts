@@ -16,7 +16,9 @@ export interface Clusters {
 /** What one resource listens to, and the remote host that it keeps open. */
 export class Dependencies {
   readonly #subscriptions: { triggers: Triggers; topic: string; end(): void }[] = [];
+  readonly #awaiting = new Set<() => void>();
   #remote?: RemoteHost;
+  #changedAt = 0;
 
   constructor(
     readonly clusters: Clusters,
@@ -54,7 +56,18 @@ export class Dependencies {
     return [...new Set(this.#subscriptions.flatMap(({ triggers, topic }) => triggers.versions.of(topic)))];
   }
 
+  async changes(since: number, withinMs: number): Promise<boolean> {
+    if (this.#changedAt < since) {
+      await new Promise<void>((resolve) => {
+        this.#awaiting.add(resolve);
+        setTimeout(resolve, withinMs).unref();
+      });
+    }
+    return this.#changedAt >= since;
+  }
+
   unsubscribe(): void {
+    this.#awaiting.clear();
     for (const { end } of this.#subscriptions.splice(0)) end();
   }
 
@@ -64,8 +77,15 @@ export class Dependencies {
   }
 
   #subscribe(triggers: Triggers, topic: string): void {
-    this.#subscriptions.push({ triggers, topic, end: triggers.subscribe(topic, this.listener) });
+    this.#subscriptions.push({ triggers, topic, end: triggers.subscribe(topic, this.#hear) });
   }
+
+  readonly #hear: Listener = (priority) => {
+    this.#changedAt = performance.now();
+    for (const wake of this.#awaiting) wake();
+    this.#awaiting.clear();
+    this.listener(priority);
+  };
 
   /** The new share is taken before the old one goes, so that an unchanged connection stays open. */
   #keep(remote: RemoteHost | undefined): void {

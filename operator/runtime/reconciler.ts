@@ -56,6 +56,8 @@ export interface Context {
   hostOf(plane: PlaneId, spec: ControlPlaneSpec | undefined): Promise<Host>;
   /** The versions of all that this reconcile depends on so far, as the watches know them. None while a watch fails. */
   versions(): readonly string[] | undefined;
+  /** Whether any of that has changed since a time by `performance.now()`, or does so soon. */
+  changes(since: number, withinMs: number): Promise<boolean>;
 }
 
 /** One is made for each resource, and holds what is remembered between its reconciles, which never overlap. */

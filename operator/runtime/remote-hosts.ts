@@ -36,7 +36,7 @@ export function kubeconfigIn(secret: KubeObject<V1Secret> | undefined, ref: Obje
  * namespace; credentials may be good for no more than that namespace.
  */
 export class RemoteHosts {
-  readonly #open = new Map<string, { triggers: Triggers; users: number; close(): void }>();
+  readonly #open = new Map<string, { triggers: Triggers; users: number; watch(): void; close(): void }>();
 
   constructor(
     readonly log: Logger,
@@ -56,6 +56,7 @@ export class RemoteHosts {
         await client.request({ method: 'GET', path: '/version' }).catch((error) => {
           if (!(error instanceof ApiError)) throw error;
         });
+        host.watch();
         await unlessAborted(host.triggers.tried, signal);
       },
       release: () => {
@@ -77,7 +78,11 @@ export class RemoteHosts {
     const watching = childController(this.signal);
     watching.signal.addEventListener('abort', () => client.connection.close());
     const triggers = new Triggers(client, this.log.child({ host: client.connection.server }), true);
-    void triggers.watch(source.namespace, watching.signal);
-    return { triggers, users: 0, close: () => watching.abort() };
+    let _watched: Promise<void> | undefined;
+    // Only a host that has answered is watched, so one that hangs costs a single connection.
+    const watch = (): void => {
+      _watched ??= triggers.watch(source.namespace, watching.signal);
+    };
+    return { triggers, users: 0, watch, close: () => watching.abort() };
   }
 }

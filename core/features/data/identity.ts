@@ -141,7 +141,10 @@ async function readMarksInPlane({ host, id, signal, inHostNetwork }: Reader, pla
   const kubeconfig = await readAdminKubeconfig(host.with({ signal }), id);
   const reason = new TimeoutError(`no answer within ${ANSWER_WITHIN_MS / 1000} s`);
   return withTimeLimit({ ms: ANSWER_WITHIN_MS, reason, signal: signal ?? host.options.signal }, async (limited) => {
-    const inside = await reachPlane({ host: host.with({ signal: limited }), inHostNetwork }, plane, kubeconfig);
+    const inside = await reachPlane({ host: host.with({ signal: limited }), inHostNetwork }, plane, kubeconfig, {
+      record,
+      maxSockets: 1,
+    });
     return readMarks(inside.with({ retries: 0 }), record).finally(() => inside.connection.close());
   });
 }

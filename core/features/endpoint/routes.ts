@@ -15,6 +15,7 @@ import type { PlaneId } from '../../model/names.ts';
 import { planeObjectNames } from '../../model/names.ts';
 import type { Plane } from '../../model/plane.ts';
 import { problem } from '../../model/problems.ts';
+import type { PlaneRecord } from '../../model/record.ts';
 import { internalUrl } from '../../pki/credentials.ts';
 import { apiServerTunnel } from './tunnel.ts';
 
@@ -37,20 +38,21 @@ function parseAdminKubeconfig(plane: PlaneId, text: string): { server: string; i
 
 /**
  * A client for the plane, by the first route that answers: its Service, its URL, then a port forward.
- * The caller closes its connection.
+ * The caller closes its connection. The plane's record is read, unless it is given.
  */
 export async function reachPlane(
   { host, inHostNetwork }: Pick<Operation, 'host' | 'inHostNetwork'>,
   plane: Plane,
   adminKubeconfig: string,
+  { record, maxSockets }: { readonly record?: PlaneRecord; readonly maxSockets?: number } = {},
 ): Promise<KubeClient> {
   const urlsFirst = inHostNetwork ? [internalUrl(plane)] : [];
   const { server, identity } = parseAdminKubeconfig(plane, adminKubeconfig);
   // The URL of a restored plane may still lead to the one that it was copied from, which has the same keys.
-  const ownUrl = (await readRecord(host, plane))?.restore ? [] : [server];
+  const ownUrl = (record ?? (await readRecord(host, plane)))?.restore ? [] : [server];
   const routes = [
-    ...[...new Set([...urlsFirst, ...ownUrl])].map((url) => tlsConnection(url, identity)),
-    apiServerTunnel(host, plane, identity),
+    ...[...new Set([...urlsFirst, ...ownUrl])].map((url) => tlsConnection(url, identity, undefined, maxSockets)),
+    apiServerTunnel(host, plane, identity, maxSockets),
   ];
   const racing = childController(host.options.signal);
   let previous: Promise<unknown> = Promise.reject();

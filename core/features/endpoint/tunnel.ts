@@ -1,3 +1,4 @@
+import type { Duplex } from 'node:stream';
 import type { V1Pod } from '@kubernetes/client-node';
 import type { KubeClient } from '../../kube/client.ts';
 import type { ClusterConnection } from '../../kube/connection.ts';
@@ -22,14 +23,20 @@ export function tunnel(
 }
 
 /** A port forward to a ready API server, on the port that its `--secure-port` has. */
-export function apiServerTunnel(host: KubeClient, plane: PlaneId, identity: ClientIdentity): Connection {
+export function apiServerTunnel(
+  host: KubeClient,
+  plane: PlaneId,
+  identity: ClientIdentity,
+  maxSockets?: number,
+): Connection {
   const { namespace } = plane;
   const selector = labelSelector({ ...planeLabels(plane), [LABEL.component]: 'apiserver' });
-  return tlsConnection(`https://localhost:${API_SERVER_PORT}`, identity, async () => {
+  const open = async (): Promise<Duplex> => {
     const { items } = await host.list<V1Pod>({ ...KINDS.pod, namespace, labelSelector: selector });
     const pod = items.find((item) => conditionOf(item, 'Ready')?.status === 'True' && !item.metadata.deletionTimestamp);
     if (!pod) throw new Error('no API server pod is ready');
     const port = pod.spec?.containers[0]?.ports?.find(({ name }) => name === 'https')?.containerPort ?? API_SERVER_PORT;
     return forwardPort(host.connection as ClusterConnection, { namespace, port, pod: pod.metadata.name });
-  });
+  };
+  return tlsConnection(`https://localhost:${API_SERVER_PORT}`, identity, open, maxSockets);
 }

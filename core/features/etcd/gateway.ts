@@ -222,14 +222,13 @@ export async function withEtcd<T>(
   if (!authority) throw new Error("the plane's keys hold no etcd-ca");
   const terms = { keyType: 'ECDSA-P256', lifetimeMs: CERTIFICATE_LIFETIME_MS, now: new Date() } as const;
   const pair = await issue({ commonName: 'kctl', usages: ['clientAuth'] }, authority, terms);
+  const identity = { ...pair, ca: authority.trusted };
   const opened = new Map<number, Gateway>();
   try {
     return await work((ordinal) => {
       const pod = etcdPodName(plane, ordinal);
       const target = { namespace: plane.namespace, port: CLIENT_PORT, choosePod: async () => pod };
-      const gateway =
-        opened.get(ordinal) ??
-        new Gateway(pod, tunnel(host, target, { ...pair, ca: authority.trusted }), host.options.signal);
+      const gateway = opened.get(ordinal) ?? new Gateway(pod, tunnel(host, target, identity), host.options.signal);
       opened.set(ordinal, gateway);
       return gateway;
     });
