@@ -43,6 +43,8 @@ export interface CatalogueEntry {
   readonly user?: string;
   /** Components and milestones that must be ready first, so that the program never exits for lack of them. */
   readonly needs: readonly string[];
+  /** Takes the place of `needs` for a program that has never run, and so has no earlier version to stay in step with. */
+  readonly firstNeeds?: readonly string[];
   readonly apis?: readonly AggregatedApi[];
 }
 
@@ -107,6 +109,8 @@ const entries = {
     credentials: ['ca', 'kubeconfig', 'serving', 'signingCa', 'serviceAccountKey'],
     user: 'system:kube-controller-manager',
     needs: ['namespaces'],
+    // Nothing waits for it, and on a small host its start would take processor time from what is awaited.
+    firstNeeds: ['crds'],
   },
   controllerManager: {
     ...karmadaProgram('controller-manager'),
@@ -128,6 +132,7 @@ const entries = {
     featureGates: 'karmada',
     credentials: ['kubeconfig', 'serving'],
     needs: ['crds'],
+    firstNeeds: ['namespaces'],
   },
   descheduler: {
     ...karmadaProgram('descheduler'),

@@ -12,6 +12,7 @@ import type { Facts } from '../../render/template-data.ts';
 import { register } from '../access/index.ts';
 import { CREDENTIALS, credentialFacts } from '../certificates/index.ts';
 import { checkDataMeanwhile, insideApplier, isController } from '../data/index.ts';
+import { hasNotRun, PullsAhead } from './pulls-ahead.ts';
 
 /** Services come long before their pods' clients, so that no resolver caches a name as missing. */
 export async function applySupporting(host: Writer, plane: Plane, chosen: Choices): Promise<Outcome> {
@@ -24,9 +25,11 @@ export async function applySupporting(host: Writer, plane: Plane, chosen: Choice
 }
 
 /** A component that is off is not waited for. */
-function needsOf(plane: Plane, component: Component): readonly string[] {
-  if (component.builtIn)
-    return component.builtIn.needs.filter((name) => !(name in CATALOGUE) || findComponent(plane, name));
+function needsOf(plane: Plane, component: Component, isNew: boolean): readonly string[] {
+  if (component.builtIn) {
+    const { needs, firstNeeds = needs } = component.builtIn;
+    return (isNew ? firstNeeds : needs).filter((name) => !(name in CATALOGUE) || findComponent(plane, name));
+  }
   return [isController(plane, renderComponent(plane, component).workload) ? 'namespaces' : 'credentials'];
 }
 
@@ -44,13 +47,16 @@ export function componentStep(
 ): Step {
   const { plane, record, outputs } = context;
   const { key, builtIn, label, image, settings } = component;
+  const isNew = hasNotRun(record.current, component);
+  const pulls = new PullsAhead(context, component);
   let isChecked = false;
   return {
     // An extra component may have any name, so its step's is kept apart from the others.
     name: builtIn ? key : `extra/${key}`,
     title: label,
-    needs: ['services', ...needsOf(plane, component)],
+    needs: ['services', ...needsOf(plane, component, isNew)],
     async run() {
+      if (isNew) await pulls.endOwn();
       const outcome = await reconcile({
         ...record.current.chosen,
         ...credentialFacts(outputs.get(CREDENTIALS), component),
@@ -59,6 +65,7 @@ export function componentStep(
         if (!isChecked) await checkDataMeanwhile(context);
         isChecked = true;
       }
+      if (outcome.state === 'waiting' && isNew && servesData(key)) return pulls.startIfCold(outcome);
       // A component that is scaled to nothing has not run, and has no API to wait for.
       if (outcome.state !== 'done' || settings.replicas === 0) return outcome;
       // Its image is recorded together with the data that it serves.
