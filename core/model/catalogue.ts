@@ -109,8 +109,6 @@ const entries = {
     credentials: ['ca', 'kubeconfig', 'serving', 'signingCa', 'serviceAccountKey'],
     user: 'system:kube-controller-manager',
     needs: ['namespaces'],
-    // Nothing waits for it, and on a small host its start would take processor time from what is awaited.
-    firstNeeds: ['crds'],
   },
   controllerManager: {
     ...karmadaProgram('controller-manager'),
