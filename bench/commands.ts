@@ -72,7 +72,7 @@ await runScript(async () => {
     const hasHelm = await execute(['helm', 'version']).then(Boolean, () => false);
     if (chart && hasHelm) {
       const ours: Command = [...KCTL, 'render', '-f', 'examples/minimal.yaml'];
-      await compare('kctl render against helm template', ours, ['helm', 'template', 'karmada', chart], 0.8);
+      await compare('kctl render against helm template', ours, ['helm', 'template', 'karmada', chart], 0.6);
     } else {
       console.log("helm template is left out: it needs helm on PATH, and Karmada's chart in KCTL_BENCH_CHART");
     }

@@ -15,11 +15,15 @@ function sizes(text: string): number[] {
 async function report(sandbox: Sandbox, { planes, crds }: { planes: number[]; crds?: string }): Promise<number> {
   const load = loadavg()[0]?.toFixed(1);
   const columns: Figures[] = [];
-  for (const count of planes) columns.push(await measureFleet(sandbox, count, crds));
+  const { KCTL_BENCH_BASELINE } = process.env;
+  const builds = KCTL_BENCH_BASELINE ? [undefined, KCTL_BENCH_BASELINE] : [undefined];
+  const fleets = planes.flatMap((count) => builds.map((baseline) => ({ count, bundle: crds, baseline })));
+  for (const fleet of fleets) columns.push(await measureFleet(sandbox, fleet));
+  const titles = fleets.map(({ count, baseline }) => `${count}${baseline ? ', baseline' : ''}`);
   console.log(`${cpus().length} x ${cpus()[0]?.model}, load ${load} at the start, Node ${process.version}`);
   console.log(crds ? "Each plane has the given bundle's CRDs" : 'The planes have no CRDs; give them some with --crds');
   const rows = Object.keys(columns[0] ?? {}).map((name) => [name, ...columns.map((figures) => figures[name])]);
-  for (const row of [['Planes', ...planes], ['---', ...planes.map(() => '---:')], ...rows])
+  for (const row of [['Planes', ...titles], ['---', ...titles.map(() => '---:')], ...rows])
     console.log(`| ${row.join(' | ')} |`);
   return 0;
 }

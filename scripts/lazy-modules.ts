@@ -4,7 +4,8 @@ import type { Plugin } from 'esbuild';
  * Modules that take milliseconds to load and that the commands without a cluster never call. Each must be used through
  * its properties, and not at the top level of a file, where that would load it.
  */
-const LAZY = /^(node:(child_process|crypto|fs\/promises|http[s2]?|stream\/\w+|tls|tty|zlib)|hpagent|tar-stream|ws)$/;
+const LAZY =
+  /^(node:(child_process|crypto|fs\/promises|http[s2]?|net|stream\/\w+|tls|tty|zlib)|hpagent|tar-stream|ws)$/;
 /** Other packages may list or patch a module's properties, so they get the module itself. */
 const KEEPS_EAGER = /node_modules[\\/](?!commander[\\/])/;
 

@@ -9,7 +9,7 @@ import { type ApiServer, startApiServer } from '../../sandbox/api-server.ts';
 import { KARMADA_VERSION } from '../../sandbox/images/catalogue.ts';
 import { say, waitFor } from '../../sandbox/processes.ts';
 import { pathsIn, type Sandbox } from '../../sandbox/state.ts';
-import { median } from '../measure.ts';
+import { KCTL, median } from '../measure.ts';
 import { type OperatorProcess, type Sample, startOperator } from './operator-process.ts';
 import {
   DEFAULT_STORAGE_CLASS,
@@ -29,6 +29,17 @@ const NO_PROGRESS_MS = 600_000;
 const SERVER = { flags: { 'audit-log-path': '' } };
 
 export type Figures = Record<string, string | number>;
+
+export interface Fleet {
+  readonly count: number;
+  /** A `crds.tar.gz` for every plane. */
+  readonly bundle?: string;
+  /** Another build's `dist/kctl.js`. It gets no troubled restart, which one that waits on a worker would never end. */
+  readonly baseline?: string;
+}
+
+/** Each look at the metrics costs the operator more in a larger fleet. */
+const pollMs = (count: number): number => Math.max(500, count * 2);
 
 const namespaceOf = (index: number): string => `plane-${index}`;
 
@@ -58,11 +69,7 @@ async function createPlanes(host: KubeClient, inside: ApiServer, count: number, 
 
 /** Resolves when every plane is ready and the queue is empty. */
 async function settled(operator: OperatorProcess, count: number): Promise<Sample> {
-  for (
-    let best = { ready: 0, at: Date.now() };
-    Date.now() - best.at < NO_PROGRESS_MS;
-    await sleep(Math.max(250, count * 2))
-  ) {
+  for (let best = { ready: 0, at: Date.now() }; Date.now() - best.at < NO_PROGRESS_MS; await sleep(pollMs(count))) {
     const sample = await operator.sample();
     if (sample.readyPlanes === count && sample.busy === 0) return sample;
     if (sample.readyPlanes > best.ready) best = { ready: sample.readyPlanes, at: Date.now() };
@@ -106,8 +113,31 @@ async function timedStart(start: () => Promise<OperatorProcess>, count: number, 
   return { operator, figures };
 }
 
-async function measureOn(server: ApiServer, host: KubeClient, logs: string, count: number): Promise<Figures> {
-  const start = () => startOperator(server.kubeconfig, logs);
+async function troubledRestart(
+  server: ApiServer,
+  host: KubeClient,
+  start: () => Promise<OperatorProcess>,
+  count: number,
+): Promise<Figures> {
+  const silent = await startSilentHosts(host, server, HANGING);
+  const began = performance.now();
+  const operator = await start();
+  await waitFor('a first plane', async () => (await operator.sample()).readyPlanes);
+  const meanwhile = await repairTimes(host, count, () => sleep(500), 'Troubled restart');
+  while ((await operator.sample()).readyPlanes < count) await sleep(pollMs(count));
+  const seconds = (performance.now() - began) / 1000;
+  silent.stop();
+  await operator.stop();
+  return { 'Troubled restart: wall time (s)': seconds.toFixed(1), ...meanwhile };
+}
+
+async function measureOn(
+  server: ApiServer,
+  host: KubeClient,
+  logs: string,
+  { count, baseline }: Fleet,
+): Promise<Figures> {
+  const start = () => startOperator(baseline ?? KCTL[1], server.kubeconfig, logs);
   const install = await timedStart(start, count, 'Install');
   const before = await install.operator.sample();
   await sleep(REST_MS);
@@ -116,38 +146,27 @@ async function measureOn(server: ApiServer, host: KubeClient, logs: string, coun
   await install.operator.stop();
   const restart = await timedStart(start, count, 'Restart');
   await restart.operator.stop();
-
-  const silent = await startSilentHosts(host, server, HANGING);
-  const began = performance.now();
-  const troubled = await start();
-  await waitFor('a first plane', async () => (await troubled.sample()).readyPlanes);
-  const meanwhile = await repairTimes(host, count, () => sleep(500), 'Troubled restart');
-  while ((await troubled.sample()).readyPlanes < count) await sleep(Math.max(250, count * 2));
-  const troubledSeconds = (performance.now() - began) / 1000;
-  silent.stop();
-  await troubled.stop();
   return {
     ...install.figures,
     'At rest: memory (MiB)': Math.round(after.residentMiB),
     'At rest: requests in 10 s': after.requests - before.requests,
     ...drift,
     ...restart.figures,
-    'Troubled restart: wall time (s)': troubledSeconds.toFixed(1),
-    ...meanwhile,
+    ...(!baseline && (await troubledRestart(server, host, start, count))),
   };
 }
 
 /** One fleet, on API servers of its own. */
-export async function measureFleet(sandbox: Sandbox, count: number, bundle?: string): Promise<Figures> {
+export async function measureFleet(sandbox: Sandbox, fleet: Fleet): Promise<Figures> {
   const [server, inside] = await Promise.all([startApiServer(sandbox, SERVER), startApiServer(sandbox, SERVER)]);
   const host = systemClient(server);
   const simulation = new AbortController();
   try {
     for (const object of [DEFAULT_STORAGE_CLASS, ...RESOURCE_TYPES.map(customResourceDefinition)])
       await host.create(object);
-    await createPlanes(host, inside, count, bundle);
+    await createPlanes(host, inside, fleet.count, fleet.bundle);
     simulateWorkloads(host, simulation.signal);
-    return await measureOn(server, host, pathsIn(sandbox.folder).logs, count);
+    return await measureOn(server, host, pathsIn(sandbox.folder).logs, fleet);
   } finally {
     simulation.abort();
     host.connection.close();

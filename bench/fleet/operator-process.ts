@@ -1,9 +1,6 @@
 import { readFileSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
 import { freePort } from '../../sandbox/network.ts';
 import { type Daemon, startDaemon, waitFor } from '../../sandbox/processes.ts';
-
-const KCTL = process.env.KCTL_BENCH_OPERATOR ?? fileURLToPath(new URL('../../dist/kctl.js', import.meta.url));
 
 /** The operator's own account of itself, but for memory, which is the kernel's. */
 export interface Sample {
@@ -23,11 +20,11 @@ export interface OperatorProcess extends Daemon {
   sample(): Promise<Sample>;
 }
 
-export async function startOperator(kubeconfig: string, logFolder: string): Promise<OperatorProcess> {
+export async function startOperator(program: string, kubeconfig: string, logFolder: string): Promise<OperatorProcess> {
   const address = `127.0.0.1:${await freePort('127.0.0.1')}`;
   // No resync falls into a measurement. A restart shows what one costs.
   const flags = ['--metrics-bind-address', address, '--health-probe-bind-address', '0', '--resync', '24h'];
-  const command = [process.execPath, KCTL, 'operator', 'run', '--kubeconfig', kubeconfig, ...flags] as const;
+  const command = [process.execPath, program, 'operator', 'run', '--kubeconfig', kubeconfig, ...flags] as const;
   const daemon = startDaemon(command, logFolder, { PATH: process.env.PATH }, 'operator');
   async function sample(): Promise<Sample> {
     daemon.assertRunning();
