@@ -83,7 +83,7 @@ async function measure(sandbox: Sandbox): Promise<number> {
   }
   /** Has a new operator do the work, and gives its peak memory. */
   async function operated(work: () => Promise<unknown>): Promise<number> {
-    const operator = await startOperator(pathsIn(sandbox.folder).kubeconfig, folder);
+    const operator = await startOperator(KCTL[1], pathsIn(sandbox.folder).kubeconfig, folder);
     await work();
     return (await operator.sample().finally(operator.stop)).peakMiB;
   }
