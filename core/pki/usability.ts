@@ -1,3 +1,5 @@
+/** A CA of the user's may forbid what the plane needs of it. It signs all the same, and only a peer then objects. */
+
 import { duplexPair } from 'node:stream';
 import { connect, createSecureContext, TLSSocket } from 'node:tls';
 import { refuse } from '../model/problems.ts';

@@ -78,10 +78,11 @@ export class RemoteHosts {
     const watching = childController(this.signal);
     watching.signal.addEventListener('abort', () => client.connection.close());
     const triggers = new Triggers(client, this.log.child({ host: client.connection.server }), true);
-    let _watched: Promise<void> | undefined;
+    let isWatched = false;
     // Only a host that has answered is watched, so one that hangs costs a single connection.
     const watch = (): void => {
-      _watched ??= triggers.watch(source.namespace, watching.signal);
+      if (!isWatched) void triggers.watch(source.namespace, watching.signal);
+      isWatched = true;
     };
     return { triggers, users: 0, watch, close: () => watching.abort() };
   }

@@ -2,6 +2,10 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { encodeData, KINDS } from '../../../core/kube/objects.ts';
+import { crd } from '../../support/crd-bundle.ts';
+import { kubeconfigSecret, serveClusters, startMember } from '../../support/members.ts';
+import { testResource } from '../../support/operator.ts';
+import { kubectlWith } from '../../support/plane.ts';
 import { describeWithApiServer, waitFor } from '../../support/sandbox.ts';
 import { startSimulatedHost } from '../../support/simulated-host.ts';
 
@@ -95,6 +99,19 @@ describeWithApiServer('the operator and a plane that has not changed, with simul
     expect(JSON.parse(await checkpoint())).toMatchObject({ format: 1 });
   });
 
+  test("monitors follow when the Prometheus Operator's CRDs have come meanwhile", async () => {
+    await plane.apply(inside.bareSpec, { monitoring: { enabled: true } });
+    await plane.until('Ready');
+    await restartAround(async () => {
+      await plane.kubectl.apply(crd('monitoring.coreos.com', 'PodMonitor', 'podmonitors', { versions: ['v1'] }));
+      await plane.kubectl.apply(
+        crd('monitoring.coreos.com', 'PrometheusRule', 'prometheusrules', { versions: ['v1'] }),
+      );
+      await waitFor('the kinds', () => plane.kubectl.get('podmonitors,prometheusrules'));
+    });
+    expect(await plane.kubectl('get', 'prometheusrules', '-oname')).toMatch(/\/karmada/);
+  });
+
   test('planes on a host that hangs say so, and the others are repaired meanwhile', async () => {
     const sockets = [];
     const silent = createServer((socket) => sockets.push(socket.on('error', () => {})));
@@ -120,6 +137,32 @@ describeWithApiServer('the operator and a plane that has not changed, with simul
     } finally {
       for (const socket of sockets) socket.destroy();
       silent.close();
+    }
+  });
+
+  test("a pull member's agent that was deleted meanwhile comes back", async () => {
+    const member = await startMember();
+    const agents = () => member.kubectl('get', 'deployments', '-A', '-oname');
+    try {
+      const kubectl = kubectlWith('--kubeconfig', inside.kubeconfig);
+      await kubectl.apply(crd('work.karmada.io', 'Work', 'works'));
+      await serveClusters(kubectl);
+      await plane.kubectl.apply(kubeconfigSecret('far', readFileSync(member.kubeconfig, 'utf8')));
+      const resource = testResource('MemberCluster', NS, 'far', { kubeconfig: host.kubeconfig });
+      await resource.apply({
+        controlPlaneRef: { name: 'karmada' },
+        kubeconfigSecretRef: { name: 'far' },
+        mode: 'pull',
+      });
+      await waitFor('the agent', agents);
+      // The member stays joined, and only the plane's own runs look after it.
+      await resource.delete();
+      await resource.gone();
+      await restartAround(() => {});
+      await restartAround(() => member.kubectl('delete', 'deployments', '-A', '--all'));
+      expect(await agents()).toBe('deployment.apps/karmada-agent-far\n');
+    } finally {
+      await member.stop();
     }
   });
 });

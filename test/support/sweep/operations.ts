@@ -209,7 +209,7 @@ const membership = (mode) => ({
   },
 });
 
-/** By name. These are in the sample that `npm test` runs. */
+/** By name. These are in the sample that `npm run test:day-two` runs. */
 export const QUICK_OPERATIONS = { upgrade, rollout, renewal, backup, 'push join and unjoin': membership('push') };
 
 export const SLOW_OPERATIONS = {

@@ -62,6 +62,17 @@ test('a waiting step runs again when what it watches changes', async () => {
   expect(changes).toBe(3);
 });
 
+test.each([
+  [2, {}, 'done', 3],
+  [1, {}, 'waiting', 2],
+  [2, { stuck: true }, 'waiting', 1],
+])('a run that may linger %d times over a step that waits with %j', async (times, details, state, expectedTries) => {
+  let tries = 0;
+  const third = step('third', [], async () => (++tries < 3 ? waiting('not yet', details) : DONE));
+  const result = await runSteps([third], { wait: false, linger: async () => tries <= times });
+  expect([result.state, tries]).toEqual([state, expectedTries]);
+});
+
 test('a run that does not wait does all it can, and says what is pending', async () => {
   const done = [];
   const steps = [

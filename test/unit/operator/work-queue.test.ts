@@ -78,6 +78,15 @@ test('background work takes at most half of the workers, and is never left with 
   expect(started.join('')).toBe('abwxyc');
 });
 
+test('background work gets only one worker while a change is worked on', async () => {
+  const { add, finish, started } = manualQueue(4);
+  await add('x');
+  await add('abc', 'background');
+  expect(started.join('')).toBe('xa');
+  await finish('x');
+  expect(started.join('')).toBe('xab');
+});
+
 test('a key that waits aside gives up its worker, and gets the next free one before any other key', async () => {
   const { add, finish, stepAside, started } = manualQueue(1);
   await add('abc');

@@ -1,4 +1,4 @@
-// `npm test` runs one seeded sample of this, and `npm run sweep` every disturbance of every operation.
+// `npm run test:day-two` runs one seeded sample of this, and `npm run sweep` every disturbance of every operation.
 // Each test installs the plane if it has to, so `-t` can choose any of them.
 import { archiveOf, bundleFiles } from '../support/crd-bundle.ts';
 import { startFaultProxy } from '../support/fault-proxy.ts';
