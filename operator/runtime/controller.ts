@@ -29,6 +29,8 @@ export class Controller {
   /** The fingerprint of each resource that is this operator's. */
   readonly #known = new Map<string, string>();
   readonly #active = new Map<string, { uid: string; reconciler: Reconciler; dependencies: Dependencies }>();
+  /** For each resource that awaits its first reconcile, the end of its subscription to the definition's first topic. */
+  readonly #unvisited = new Map<string, () => void>();
 
   /** @param signal Ends the watches, and the reconciles that are under way. */
   constructor(
@@ -84,8 +86,16 @@ export class Controller {
   #seen(resource: KubeObject, priority: Priority): void {
     const [key, current] = [keyOf(resource), fingerprint(resource)];
     if (this.#known.get(key) === current) return;
+    if (!this.#known.has(key)) this.#listenEarly(key, resource);
     this.#known.set(key, current);
     this.#queue.add(key, priority);
+  }
+
+  #listenEarly(key: string, { metadata: { namespace = '', name } }: KubeObject): void {
+    const topic = this.definition.firstTopic?.({ namespace, name });
+    if (!topic || this.#unvisited.has(key)) return;
+    const end = this.clusters.local.subscribe(topic, (priority) => this.#queue.add(key, priority));
+    this.#unvisited.set(key, end);
   }
 
   #gone(key: string): void {
@@ -100,6 +110,8 @@ export class Controller {
   }
 
   async #work(key: string, aside: Aside): Promise<Requeue | undefined> {
+    this.#unvisited.get(key)?.();
+    this.#unvisited.delete(key);
     if (!this.#known.has(key)) return this.#forget(key);
     const controller = this.#name;
     const log = this.log.child({ controller, resource: key, reconcileID: randomUUID() });

@@ -70,5 +70,7 @@ export interface Reconciler<Given extends Resource = Resource> {
 
 export interface ControllerDefinition {
   readonly type: Kind;
+  /** What moves a resource ahead while it waits for its first reconcile, which names its dependencies. */
+  firstTopic?(id: PlaneId): string;
   reconciler(id: { readonly name: string; readonly namespace: string }): Reconciler;
 }

@@ -1,7 +1,11 @@
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
+import { pino } from 'pino';
 import { encodeData, KINDS } from '../../../core/kube/objects.ts';
+import { CONTROLLERS } from '../../../operator/controllers.ts';
+import { Manager } from '../../../operator/runtime/manager.ts';
+import { scrape } from '../../../operator/runtime/metrics.ts';
 import { crd } from '../../support/crd-bundle.ts';
 import { kubeconfigSecret, serveClusters, startMember } from '../../support/members.ts';
 import { testResource } from '../../support/operator.ts';
@@ -97,6 +101,34 @@ describeWithApiServer('the operator and a plane that has not changed, with simul
     const damage = ['--subresource=status', '--type=merge', '-p', '{"status":{"checkpoint":"{"}}'];
     await restartAround(() => plane.kubectl('patch', 'kctlcp/karmada', ...damage));
     expect(JSON.parse(await checkpoint())).toMatchObject({ format: 1 });
+  });
+
+  test('a plane that drifts during a restart does not wait for its turn', async () => {
+    const namespace = await host.namespace('queued');
+    for (const name of ['a', 'b', 'c']) await host.plane(namespace, name).apply();
+    const order = [];
+    const [firstTurn, stop] = [new AbortController(), new AbortController()];
+    const reconciler = ({ name }) => ({
+      reconcile: async () => void (order.push(name) === 1 && (await once(firstTurn.signal, 'abort'))),
+    });
+    const running = new Manager({
+      client: host.client,
+      controllers: [{ ...CONTROLLERS[0], reconciler }],
+      settings: { namespaces: [namespace], workers: 1 },
+      log: pino({ enabled: false }),
+    }).run(stop.signal);
+    try {
+      await waitFor('the first turn', () => order.length);
+      const labels = { 'app.kubernetes.io/managed-by': 'kctl', 'app.kubernetes.io/instance': 'c' };
+      await host.client.create({ ...KINDS.configMap, metadata: { name: 'c-drifted', namespace, labels } });
+      await waitFor('the event', async () => /priority="change"} 1/.test(await scrape()));
+      firstTurn.abort();
+      await waitFor('every turn', () => order.length === 3);
+      expect(order).toEqual(['a', 'c', 'b']);
+    } finally {
+      for (const each of [firstTurn, stop]) each.abort();
+      await running;
+    }
   });
 
   test("monitors follow when the Prometheus Operator's CRDs have come meanwhile", async () => {
