@@ -87,10 +87,7 @@ export function startServices(sandbox: Sandbox, access: Access): Daemon[] {
 
 async function kubeletConfig({ folder, nodeAddress }: Sandbox, { pki }: Access): Promise<object> {
   const minorVersion = Number(/v1\.(\d+)/.exec(await execute(['kubelet', '--version']))?.[1]);
-  const shortBackOff = {
-    featureGates: { KubeletCrashLoopBackOffMax: true },
-    crashLoopBackOff: { maxContainerRestartPeriod: '5s' },
-  };
+  const shortBackOff = minorVersion >= 32;
   return {
     apiVersion: 'kubelet.config.k8s.io/v1beta1',
     kind: 'KubeletConfiguration',
@@ -116,7 +113,13 @@ async function kubeletConfig({ folder, nodeAddress }: Sandbox, { pki }: Access):
     oomScoreAdj: 0,
     imageGCHighThresholdPercent: 100,
     evictionHard: { 'nodefs.available': '0%', 'imagefs.available': '0%' },
-    ...(minorVersion >= 32 && shortBackOff),
+    ...(shortBackOff && { crashLoopBackOff: { maxContainerRestartPeriod: '5s' } }),
+    featureGates: {
+      ...(shortBackOff && { KubeletCrashLoopBackOffMax: true }),
+      // Without `cgroupsPerQOS` a resize crashes the kubelet (kubernetes/kubernetes#137993), and it can take a pod that
+      // is being deleted for one to resize. From 1.35 on, this gate cannot be turned off.
+      ...(minorVersion < 35 && { InPlacePodVerticalScaling: false }),
+    },
   };
 }
 

@@ -111,6 +111,17 @@ describeWithPods("the sandbox's node", () => {
     await waitFor('the volume to go', async () => !(await kubectl('get', 'pv')).includes(`${namespace}/data`));
   });
 
+  test('does not resize a pod in place, which would crash its kubelet', async () => {
+    const asking = (memory) => ({ name: 'resized', resources: { limits: { memory } } });
+    const containers = [{ ...asking('32Mi'), image, command: ['sleep', '600'] }];
+    const spec = { terminationGracePeriodSeconds: 1, containers };
+    await create({ apiVersion: 'v1', kind: 'Pod', metadata: { name: 'resized' }, spec });
+    await kubectl('wait', 'pod/resized', '--for=condition=Ready', '--timeout=3m');
+    const patch = JSON.stringify({ spec: { containers: [asking('64Mi')] } });
+    const resize = kubectl('patch', 'pod/resized', '--subresource=resize', '--patch', patch);
+    await expect(resize).rejects.toThrow(/node without support for resize/);
+  });
+
   test('resolves Services under both domains and in reverse, and nothing outside', async () => {
     const names = `kubernetes.default.svc.cluster.local kubernetes.default.svc.${sandbox.otherDnsDomain} 10.96.0.1 outside.invalid`;
     const log = await runPod('dns', { image, command: ['sh', '-c', `for name in ${names}; do nslookup $name; done`] });
